@@ -66,13 +66,22 @@ def test_the_terminal_refuses_what_is_too_large(agent, workspace, terminal):
 def test_a_side_answer_at_its_cap_is_kept_and_leaves_the_context_gauge_alone(agent, terminal):
     cut = Reply("As far as it got", stop="limit")
     id = agent.events(Reply("Done.", input_tokens=250_000))[-1]["sessionId"]
-    agent.script(cut, Reply(stop="limit"), cut)
+    agent.script(cut, Reply(stop="limit"), cut, cut)
     assert "As far as it got\n\n[Cut short at 512" in agent.cli("session", "recap", id, "--generate").stdout
     assert "within 512 tokens" in agent.cli("session", "rename", id, "--generate").stderr
     terminal.open("--continue").send("/btw why?")
     terminal.shows("As far as it got", "Cut short at 512 tokens")
     terminal.type("q")
     terminal.shows("25% of 1M")
+    terminal.send("/undo")
+    terminal.shows("Enter to")
+    terminal.press("Enter")
+    terminal.shows(" 0% of 1M")
+    terminal.press("C-u")
+    terminal.send("/btw and now?")
+    terminal.shows("As far as it got")
+    terminal.type("q")
+    terminal.shows(" 0% of 1M")
 
 
 def test_a_recording_is_cut_off_at_its_size_and_removed(agent, terminal, scratch):

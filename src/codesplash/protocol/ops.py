@@ -29,6 +29,7 @@ class Rewind(Struct, frozen=True):
 
     mark: ThreadMarked | None  # that point, for an engine that keeps its own history
     messages: tuple[Message, ...] = ()  # and for one that does not
+    context_tokens: int = 0  # as measured then
 
 
 class RunCommand(Struct, frozen=True):

@@ -59,11 +59,12 @@ def move(subject: Subject, branch: Branched) -> None:
     """One line in the tree makes it so."""
     history, target = subject.history, subject.history.tree[branch.parent]
     messages, then = history.messages(target) if subject.live else (), history.latest_at(UsageUpdated, target)
+    tokens = then.context_tokens if then else 0
     subject.note(branch)
     if subject.live:
-        subject.live.engine.send(Rewind(history.latest_at(ThreadMarked, target), messages))
+        subject.live.engine.send(Rewind(history.latest_at(ThreadMarked, target), messages, tokens))
         subject.live.engine.announce()
-    subject.note(UsageUpdated(history.spent, then.context_tokens if then else 0))  # what was spent stays spent
+    subject.note(UsageUpdated(history.spent, tokens))  # what was spent stays spent
 
 
 def prompt_of(history: History, prefix: str) -> UserMessage:

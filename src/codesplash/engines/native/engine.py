@@ -102,7 +102,8 @@ class NativeEngine:
             case Detach():
                 for release in self.setup.workspace.releases:
                     release()
-            case Rewind(messages=messages):
+            case Rewind(messages=messages, context_tokens=tokens):
+                self.loop.side.resize(tokens)
                 self.setup.transcript.messages = messages
                 self.setup.gate.recall(messages)
                 self.setup.workspace.forget()

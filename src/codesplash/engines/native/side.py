@@ -24,8 +24,12 @@ class SideCalls:
         if isinstance(event, UsageUpdated):
             self._main, event = event, replace(event, usage=event.usage + self._aside)
         elif isinstance(event, ContextCompacted):
-            self._main = replace(self._main, context_tokens=event.tokens_after)
+            self.resize(event.tokens_after)
         self._emit(event)
+
+    def resize(self, context_tokens: int) -> None:
+        """The conversation has another size, which no request has measured."""
+        self._main = replace(self._main, context_tokens=context_tokens)
 
     def count(self, spent: Usage, model: str = "") -> None:
         """Adds what was spent beside the conversation, such as by a child agent."""
