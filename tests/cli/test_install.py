@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,7 @@ def test_an_installed_copy_fixes_a_failing_test(agent, terminal, scratch, checko
     if source == "wheel":
         call(UV, "build", "--out-dir", scratch / "dist", checkout)
         (package,) = scratch.glob("dist/*.whl")
+        check_that_no_file_is_lost(checkout, package, *scratch.glob("dist/*.tar.gz"))
     call(UV, "venv", "--python", sys.executable, scratch / "venv")
     call(UV, "pip", "install", "--python", scratch / "venv", package)
     shutil.rmtree(checkout)
@@ -79,8 +82,22 @@ def do_the_main_job(agent, terminal, program):
     agent.run(*fix_the_test())
     assert sample_passes(agent.workspace)
     terminal.open("--continue", height=60).shows("Fixed: add subtracted.")
+    terminal.send("/docs installing")
+    terminal.shows("Upgrade and roll back")
+    terminal.press("Escape")
+    terminal.lacks("Upgrade and roll back")
     terminal.press("F1")
     terminal.shows("Ctrl+J")
+
+
+def check_that_no_file_is_lost(checkout, wheel, source):
+    def files(root):
+        return set(call("find", "-L", "-type", "f", "!", "-path", "./.git/*", "-printf", "%P\n", cwd=root).splitlines())
+
+    with zipfile.ZipFile(wheel) as archive:
+        assert files(checkout / "src") - set(archive.namelist()) == set()
+    with tarfile.open(source) as archive:
+        assert files(checkout) - {name.partition("/")[2] for name in archive.getnames()} == set()
 
 
 def check_the_sdk_guide(agent, scratch):
