@@ -46,6 +46,7 @@ def test_only_what_is_bound_to_fail_is_denied(agent, repository):
     task = call("exec_command", command=APART[0])
     apart, users = (agent.run(together(*map(bash, each), task), flags=()) for each in (APART, USERS))
     assert [said for said in apart if not ("Denied" in said and "call of its own" in said)] == []
+    assert any("At $(…)" in said for said in apart)
     assert [said for said in users[:-1] if not ("Denied" in said and "user can run" in said)] == []
     results = dict(zip(POSSIBLE, agent.run(together(*map(bash, POSSIBLE))), strict=True))
     assert {command: said for command, said in results.items() if re.search("Denied|Exit code|Git's own", said)} == {}
@@ -63,7 +64,7 @@ def test_harmless_settings_are_kept(agent, repository):
     agent.git("config", "user.email", "old@example.org")
     commands = (
         "git config user.name 'A B' && git config --local user.email new@example.org && git commit --allow-empty -m x",
-        "git config pull.rebase true && git config core.autocrlf input",
+        "git config pull.rebase Yes && git config core.autocrlf input",
         "git config --unset pull.rebase && git config user.name Test",
     )
     assert not any("not kept" in said or "Exit code" in said for said in agent.run(together(*map(bash, commands))))
@@ -86,6 +87,18 @@ def test_a_worktree_in_the_private_tmp_takes_commits_and_leaves_no_record(agent,
     assert "/tmp/two" in listed and "/tmp/one" not in listed
     assert agent.git("log", "-1", "--format=%s", "one") == "note\n"
     assert [path.name for path in (repository / ".git/worktrees").iterdir()] == ["mine"]
+
+
+def test_a_worktree_whose_files_a_command_deleted_gives_its_branch_back(agent, repository):
+    commands = (
+        "git worktree add -q /tmp/one",
+        "mv /tmp/one /tmp/gone",
+        "git worktree prune && git switch -q one",
+        "git worktree add -q /tmp/two",
+        "mv /tmp/two /tmp/gone",
+    )
+    assert all("printed nothing" in said for said in agent.run(together(*map(bash, commands))))
+    agent.git("switch", "two")
 
 
 def test_the_plan_stays_out_of_the_users_own_commit(agent, repository):

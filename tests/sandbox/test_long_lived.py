@@ -73,3 +73,27 @@ def test_a_server_sees_no_new_private_file_and_writes_nothing_in_a_review(agent,
     _, read, reviewed, _ = agent.model.requests[-1].results
     assert read.strip() == "own" and "Read-only file system" in reviewed
     assert sorted(os.listdir(workspace.root)) == [".env", "a.key", "after", "before"]
+
+
+def test_a_task_keeps_sight_of_tracked_keys_across_a_switch(agent, repository):
+    def commit(**files):
+        for name, content in files.items():
+            repository.write(f"{name}.pem", content)
+        agent.git("add", "-A")
+        agent.git("commit", "-m", "keys")
+
+    def after_a_save(_):
+        repository.write("b.pem", "hidden-value\n")
+        return look
+
+    commit(a="one\n")
+    agent.git("switch", "-c", "other")
+    commit(a="two\n", b="new\n", denied="closed\n")
+    agent.git("switch", "main")
+    look = model_calls("write_stdin", id="t1", text="\n", until="end")
+    task = model_calls("exec_command", command="echo up; while read x; do cat *.pem; echo end; done", until="up")
+    flags = ("--auto", "--trust", "--deny", "read_file(denied.pem)")
+    *_, switched, saved = agent.run(
+        task, model_calls("bash", command="git switch other"), look, after_a_save, flags=flags
+    )
+    assert switched.split()[-3:] == ["two", "new", "end"] and saved.split()[-2:] == ["two", "end"]

@@ -101,10 +101,10 @@ class _Command:
         command, root = access.command or "", Path(at.workspace)
         if self._proven or at.full_access or access.typed or not access.guards or "git" not in command:
             return None
-        from codesplash.permissions.futile import find_futile
+        from codesplash.permissions.futile import UNKNOWN, find_futile
 
         found = find_futile(command, os.fspath(access.cwd or root), root, self.confinement(), access.guards)
-        return Decision("deny", f"{_quote(found[0])} {found[1]}") if found else None
+        return Decision("deny", f"{_quote(found[0]).replace(UNKNOWN, '$(…)')} {found[1]}") if found else None
 
     def danger(self) -> Decision | None:
         if found := find_danger(self._calls):

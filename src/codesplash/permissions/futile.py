@@ -31,6 +31,7 @@ NEVER_KEPT = {
     *("sparse-checkout set", "sparse-checkout add", "sparse-checkout init"),
 }
 ELSEWHERE = re.compile(r"GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|CONFIG\w*)=|HOME=")
+UNKNOWN = "${unknown}"  # stands for each substitution
 SUBSTITUTION = r"\$\([^()]*\)|`[^`]*`"
 
 
@@ -39,7 +40,7 @@ def find_futile(
 ) -> tuple[Call, str] | None:
     """The call, and the rest of a sentence about it. `guards` says whether a `.git` is one that the sandbox closes."""
     if (script := analyze(command, cwd)).opaque:
-        script = analyze(re.sub(SUBSTITUTION, "${unknown}", command), cwd)
+        script = analyze(re.sub(SUBSTITUTION, UNKNOWN, command), cwd)
     if any(ELSEWHERE.match(setting) for call in every(script.calls) for setting in call.settings):
         return None
     gits = [(call, Git(call)) for call in _in_place(script.calls) if call.program == "git"]

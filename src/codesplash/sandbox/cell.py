@@ -1,7 +1,7 @@
 """One command's confinement: worked out from what the workspace holds now, and put right afterwards."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from codesplash.permissions.protected import PROTECTED_NAMES, protected_paths
 from codesplash.sandbox.boundary import Mount
 from codesplash.sandbox.git import shadow, view
 from codesplash.sandbox.git.newborn import Identity, adopt
-from codesplash.sandbox.git.repository import Repository, repository_at, stamp
+from codesplash.sandbox.git.repository import Repository, Stamp, repository_at, stamp
 from codesplash.sandbox.grounds import Grounds
 from codesplash.sandbox.layout import CAN_REMAP, expose_toolchain
-from codesplash.sandbox.masks import Masks, Veil, check_count
+from codesplash.sandbox.masks import Masks, Veil, check_count, in_history
 from codesplash.sandbox.protection import ASIDE, Protection
 from codesplash.sandbox.survey import Findings
 from codesplash.sandbox.toolchains import python_installations
@@ -40,6 +40,8 @@ class Cell:
         self.masked: list[Path] = []
         self._private: dict[Path, object] = {}
         self.covered: frozenset[Path] = frozenset()  # those masked at its start, or since
+        self._veils: dict[Repository, Veil] = {}
+        self._public: dict[tuple[Path, Stamp], bool] = {}
         self.git_dirs: list[Path] = []  # where Git's data may be written in place, for lack of mounts
         self._grounds, self._notes, self._cleanup = grounds, notes, ExitStack()
         if confinement == "read-only":
@@ -72,7 +74,20 @@ class Cell:
     def unmasked(self) -> list[Path]:
         """The private files that were made or saved since it began. A save by rename takes a mask away."""
         changed = (path for path in self.private_files() if self._private.get(path) != self._version(path))
-        return list(filter(Path.is_file, changed))
+        return self.worth_masking(changed)
+
+    def worth_masking(self, saved: Iterable[Path]) -> list[Path]:
+        """Not those that Git has, such as a test's key after a switch of branch."""
+        files = [(path, stamp(path)) for path in saved if path.is_file()]
+        new = [key for key in files if key not in self._public]
+        denied, public = self._grounds.surveys.denied, set[Path]()
+        allowed = [path for path, _ in new if not (denied and denied(str(path)))]
+        for repository, veil in self._veils.items() if allowed else ():
+            untracked = {repository.top / name for name in veil.untracked}
+            if inside := [path for path in allowed if path.is_relative_to(repository.top) and path not in untracked]:
+                public |= in_history(repository, inside)
+        self._public |= {(path, found): path in public for path, found in new}
+        return [key[0] for key in files if not self._public[key]]
 
     def note_masked(self, paths: list[Path]) -> None:
         self.covered |= set(paths)
@@ -96,9 +111,10 @@ class Cell:
         masks.cover(private := self._private_files(found), repositories)
         self.masked, self.covered = masks.hidden, frozenset(masks.hidden)
         self._private = {path: self._version(path) for path in private}
+        self._veils = {repository: masks.veils.get(repository, Veil()) for repository in repositories}
         trusted = [one for one in repositories if one == self.repository or one.top / ".git" in established.values()]
         opened = self._confine_writes(found, established, trusted) if self.confinement != "read-only" else None
-        veils = {repository: masks.veils.get(repository, Veil()) for repository in trusted}
+        veils = {repository: self._veils.get(repository, Veil()) for repository in trusted}
         if self.confinement == "git" and opened is not None:
             self._open_git({one: veil for one, veil in veils.items() if self.boundary.kind(one.top) == "write"}, opened)
         elif CAN_REMAP:
@@ -161,7 +177,8 @@ class Cell:
         if any((found.scope, found.key, found.value) == ("global", "commit.gpgsign", "true") for found in settings):
             self._notes.append("Commits made in the sandbox are not signed, since signing keys are hidden from it.")
         if CAN_REMAP:
-            view.open_for_writing(self.boundary, veils, placeholders, self._grounds.scratch, self._cleanup, self._notes)
+            temporary, scratch = self._grounds.temporary_worktrees, self._grounds.scratch
+            view.open_for_writing(self.boundary, veils, placeholders, temporary, scratch, self._cleanup, self._notes)
         else:
             self.git_dirs = [folder for repository in veils for folder in repository.folders]
             for folder in self.git_dirs:

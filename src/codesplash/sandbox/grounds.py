@@ -9,7 +9,7 @@ from pathlib import Path
 from codesplash.sandbox.boundary import Boundary, Mount
 from codesplash.sandbox.git import view
 from codesplash.sandbox.git.newborn import Newborns
-from codesplash.sandbox.git.repository import Repository, repository_of, temporary_worktrees
+from codesplash.sandbox.git.repository import Repository, absent_worktrees, repository_of
 from codesplash.sandbox.layout import CAN_REMAP, Layout, expose_toolchain, home, lay_out
 from codesplash.sandbox.scratch import Scratch, remove_tree
 from codesplash.sandbox.surveys import Surveys
@@ -26,6 +26,7 @@ class Grounds:
         self.newborns = Newborns(root)
         self.arranging = threading.Lock()  # commands run side by side, but are set up and put right one at a time
         self._keep_cache = keep_cache
+        self._temporary: set[Path] = set()
 
     @cached_property
     def layout(self) -> Layout:
@@ -46,6 +47,14 @@ class Grounds:
 
     def repository(self) -> Repository | None:
         return repository_of(self.root, home())
+
+    def temporary_worktrees(self, git_dir: Path) -> list[Path]:
+        """The records of those that only commands have seen, as in the private /tmp. Their files may be gone."""
+        absent = absent_worktrees(git_dir)
+        self._temporary.update(
+            entry for entry in absent.values() if os.path.isfile(self.layout.boundary.outside(entry))
+        )
+        return [record for record, entry in absent.items() if entry in self._temporary]
 
     def boundary(self, repository: Repository | None) -> Boundary:
         boundary = self.layout.boundary.copy()
@@ -80,7 +89,7 @@ class Grounds:
     def close(self) -> None:
         if "layout" in vars(self) and (repository := self.repository()):
             # Their files go with the scratch folder, and a record would keep its branch from being checked out.
-            for record in temporary_worktrees(repository.common_dir, self.layout.boundary.outside):
+            for record in self.temporary_worktrees(repository.common_dir):
                 remove_tree(record)
         self.newborns.close()
         self.surveys.close()

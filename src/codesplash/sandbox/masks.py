@@ -42,6 +42,18 @@ def _fullest(paths: Collection[Path]) -> Path:
     return Path(*max((parts for parts, count in counts.items() if count * 2 > len(paths)), key=len))
 
 
+def in_history(repository: Repository, paths: Collection[Path]) -> set[Path]:
+    """Those whose very contents Git has. The index cannot tell, as a switch writes it after the files."""
+    try:
+        ids = {path: _object_ids(content) for path in paths if (content := path.read_bytes())}
+        asked = "".join(f"{each}\n" for pair in ids.values() for each in pair)
+        answers = git(repository.top, "cat-file", "--batch-check", input=asked.encode()).decode().splitlines()
+    except (OSError, GitError):
+        return set()
+    had = {line.split()[0] for line in answers if " blob " in line}
+    return {path for path, pair in ids.items() if had.intersection(pair)}
+
+
 class Masks:
     def __init__(self, boundary: Boundary, scratch: Scratch, denied: Denied | None, for_git: bool) -> None:
         self.hidden: list[Path] = []
@@ -100,10 +112,14 @@ def _unless_unchanged(repository: Repository, name: str, object_id: str, _: Stam
     """The file as Git has it, or `None` if the real one is the same: `git show` would give that anyway."""
     try:
         local = (repository.top / name).read_bytes()
-        blob = b"blob %d\0%s" % (len(local), local)
-        if object_id in (hashlib.sha1(blob).hexdigest(), hashlib.sha256(blob).hexdigest()):
+        if object_id in _object_ids(local):
             return None
         committed = git(repository.top, "cat-file", "--filters", f"--path={name}", object_id)
     except (OSError, GitError):
         return b""
     return None if committed == local else committed
+
+
+def _object_ids(content: bytes) -> tuple[str, str]:
+    blob = b"blob %d\0%s" % (len(content), content)
+    return hashlib.sha1(blob).hexdigest(), hashlib.sha256(blob).hexdigest()

@@ -54,7 +54,7 @@ async def keep_masked(cell: Cell, grounds: Grounds, status: bytearray) -> None:
         if first := bubblewrap.first_process(status):
             bare = cell.unmasked() if cell.confinement == "read-only" else authorship.of_others(first, cell)
             # A save by rename takes a mask away.
-            bare += [path for path in cell.covered if inside.sees(first, path) and path.is_file()]
+            bare += cell.worth_masking(path for path in cell.covered if inside.sees(first, path))
         for folder in {path.parent for path in (*cell.covered, *cell.private_files())}:
             saves.watch(str(folder))
         return list(dict.fromkeys(bare)), time.thread_time() - began

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -86,11 +86,10 @@ def inner_git_dirs(git_dir: Path) -> list[Path]:
     return found
 
 
-def temporary_worktrees(git_dir: Path, outside: Callable[[Path], Path]) -> list[Path]:
-    """The records of those that exist only for commands, as in the private /tmp. `outside` finds such a file."""
+def absent_worktrees(git_dir: Path) -> dict[Path, Path]:
+    """The records of those that Git outside the sandbox cannot find, each with the `.git` file that it names."""
     entries = {inner: _pointer(inner / "gitdir") for inner in inner_git_dirs(git_dir)}
-    absent = {inner: entry for inner, entry in entries.items() if entry and not os.path.lexists(entry.parent)}
-    return [inner for inner, entry in absent.items() if os.path.isfile(outside(entry))]
+    return {inner: entry for inner, entry in entries.items() if entry and not os.path.lexists(entry.parent)}
 
 
 @lru_cache(maxsize=1024)

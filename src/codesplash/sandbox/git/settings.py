@@ -20,7 +20,7 @@ PREFERENCES = (
 )
 NETWORK_URL = r"(https?|ssh|git)://\w[^\s]*|\w[\w.-]*@\w[\w.-]*:[\w~/][^\s]*"
 REFSPEC = r"\+?refs/[^\s]*"
-SWITCH = r"true|false"
+SWITCH = r"(?i:true|false|yes|no|on|off|1|0)"
 # From a command to a repository that was there before it.
 TRACKING = {
     r"branch\..+\.(remote|pushremote)": r"[\w.-]+",  # checked against the remotes too, or Git takes it for a path

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from codesplash.permissions.protected import PLAN_FILE
 from codesplash.permissions.sensitive import is_sensitive
 from codesplash.sandbox.boundary import Boundary, Mount
 from codesplash.sandbox.git import index
-from codesplash.sandbox.git.repository import Repository, Setting, read_settings, stamp, temporary_worktrees
+from codesplash.sandbox.git.repository import Repository, Setting, read_settings, stamp
 from codesplash.sandbox.git.settings import IDENTITY, PREFERENCES, format_config, global_list, select
 from codesplash.sandbox.git.shadow import Shadow
 from codesplash.sandbox.masks import Veil
@@ -72,6 +72,7 @@ def open_for_writing(
     boundary: Boundary,
     veils: dict[Repository, Veil],
     placeholders: list[Path],
+    temporary_worktrees: Callable[[Path], list[Path]],
     scratch: Scratch,
     cleanup: ExitStack,
     notes: list[str],
@@ -84,7 +85,8 @@ def open_for_writing(
         for folder in repository.folders:
             if folder not in shadows:
                 (copy := copies / str(len(shadows))).mkdir()
-                shadows[folder] = Shadow(folder, copy, repository.top, temporary_worktrees(folder, boundary.outside))
+                shadows[folder] = Shadow(folder, copy, repository.top, temporary_worktrees(folder))
+                cleanup.callback(temporary_worktrees, folder)  # so that a new one is known before its files can go
     excluded: dict[Path, list[str]] = {}
     for repository, veil in veils.items():
         own = shadows[repository.git_dir]
