@@ -40,6 +40,17 @@ def test_undo_redo_and_the_tree(agent, terminal, workspace):
     assert agent.model.requests[-1].mentions("First answer.") and not agent.model.requests[-1].results
 
 
+def test_a_message_sent_before_a_preview_shows_waits_for_its_answer(agent, terminal):
+    agent.script("First answer.", "Second answer.")
+    terminal.open().send("one")
+    terminal.shows("Turn completed")
+    terminal.send("/undo\rtwo")
+    terminal.shows("Enter to undo")
+    terminal.press("Enter")
+    terminal.shows("Undid “one”", "Second answer.")
+    assert not agent.model.requests[-1].mentions("First answer.")
+
+
 def test_queued_input_and_stashes_outlast_a_kill(agent, terminal):
     agent.script(model_calls("write_file", path="f", content="x"))
     terminal.open().send("first")

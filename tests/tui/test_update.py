@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from codesplash.base.errors import UserError
+from codesplash.commands.results import Choice, Page
 from codesplash.config.table import parse
 from codesplash.config.tui import TuiTable
 from codesplash.protocol import events
@@ -246,3 +247,13 @@ def test_coming_back_after_five_minutes_gives_a_summary_and_takes_no_key():
         back = after(ended, sign, gap=301)
         assert "While you were away: Turn completed · 3 tool calls · /recap" in screen(back) and not back.panel
     assert after(ended, Typed("b"), gap=301).editor.text == "ab"
+
+
+def test_a_preview_takes_no_enter_that_was_meant_for_the_draft():
+    preview = Done(Page("Undo", "", action=Choice("undo", command="/undo --apply")))
+    asked = after(start(), Typed("/undo"), Key("enter"))
+    assert after(asked, preview, Key("enter")).running[0] == "/undo --apply"
+    typing = after(asked, Typed("next"), preview, Key("enter"))
+    assert typing.panel and not typing.running
+    applied = after(typing, Key("enter"), gap=2)
+    assert (applied.running[0], applied.editor.text) == ("/undo --apply", "next")

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from codesplash.commands.registry import find, slash_commands
+from codesplash.commands.results import Page
 from codesplash.protocol.input import Pasted, Typed
 from codesplash.protocol.ops import Interrupt
 from codesplash.state import vim
@@ -80,8 +81,10 @@ def enqueue(ui: Ui, line: str) -> Ui:
 
 
 def send_next(ui: Ui) -> Ui:
-    """Each line goes to the host as soon as that has done with the one before."""
+    """Each line goes to the host as soon as that has done with the one before. A prompt also waits for a preview."""
     if ui.waiting or not ui.queued:
+        return ui
+    if ui.panel and isinstance(page := ui.panel.content, Page) and page.action and not COMMAND.match(ui.queued[0]):
         return ui
     line, ui = ui.queued[0], replace(ui, queued=ui.queued[1:], waiting=True)
     if COMMAND.match(line):

@@ -18,6 +18,7 @@ from codesplash.tui.state import Panel, Ui
 from codesplash.tui.widgets import clamp_offset, excerpt, options, rule
 
 MENU_ROWS, PREVIEW_ROWS = 12, 4
+ARMING_SECONDS = 1  # for one that opens while the user types
 END = 10**9  # as a position
 
 
@@ -40,6 +41,8 @@ def press(ui: Ui, panel: Panel, stroke: Stroke) -> Ui:
     steps = {"up": -1, "down": 1, "page-up": -page, "page-down": page, "top": -(10**9), "bottom": 10**9}
     if stroke in ("escape", "cancel"):
         return closed
+    if stroke == "submit" and ui.now < panel.arms_at:
+        return ui
     if isinstance(stroke, str) and stroke in steps:
         return scroll(ui, panel, steps[stroke])
     if stroke == "submit" and (choice := selected(panel)) and choice.command:
@@ -111,7 +114,8 @@ def _keys(panel: Panel) -> tuple[Choice, ...]:
 def _choose(ui: Ui, choice: Choice) -> Ui:
     if choice.stages:
         return replace(ui, editor=stage(ui.editor, choice.command), completion=0)
-    return reduce(composer.enqueue, filter(None, [choice.command, choice.then]), ui)
+    chosen = reduce(composer.enqueue, filter(None, [choice.command, choice.then]), replace(ui, queued=()))
+    return replace(chosen, queued=(*chosen.queued, *ui.queued))
 
 
 def _below(panel: Panel, menu: Menu, width: int) -> list[Row]:

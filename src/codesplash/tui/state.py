@@ -109,6 +109,7 @@ class Panel(Struct, frozen=True):
     position: int = 0  # a menu's selected choice, or a page's first visible row
     searching: bool = False  # in a menu whose letters are keys: they go to the query now
     preview: tuple[str, ...] = ()
+    arms_at: float = 0  # until then, an Enter was meant for the draft
 
 
 class Selection(Struct, frozen=True):

@@ -74,9 +74,10 @@ def _receive(ui: Ui, message: Message) -> Ui:
             ui = replace(ui, top=None, toggled=frozenset(), selection=None, search=None, suggestible=False, proposal="")
             return replace(ui, sessions=ui.sessions + 1, conversation=conversation, editor=editor, modes=modes)
         case Done(result):
+            typing = ui.running and ui.editor.text and ui.active_at > ui.running[1]
             ui = replace(ui, waiting=False, running=None)
             return (
-                replace(ui, panel=panel.opened(result))
+                replace(ui, panel=replace(panel.opened(result), arms_at=ui.now + panel.ARMING_SECONDS if typing else 0))
                 if isinstance(result, Menu | Page)
                 else _receive(ui, result or Tick())
             )
