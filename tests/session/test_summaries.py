@@ -42,3 +42,8 @@ def test_titles_and_generated_summaries(agent, sessions):
     assert (request.body["model"], request.body["max_tokens"], request.tools) == ("claude-sonnet-5", 512, {})
     assert request.mentions("look at the parser") and sessions("info", id)["usage"]["inputTokens"] == 500
     assert not sessions.next_request(id).mentions("It went well.")
+
+
+def test_a_count_of_files_that_was_cut_short_says_so(agent, sessions):
+    id = sessions.turns("go", replies=[together(bash("touch f{1..250}"))])
+    assert "at least 200 files edited" in agent.cli("session", "recap", id).stdout

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from codesplash.base.text import wellformed
 from codesplash.permissions.gate import Gate
 from codesplash.permissions.sensitive import is_sensitive
+from codesplash.protocol.events import MAX_CHANGED
 from codesplash.protocol.ids import new_id
 from codesplash.store.recorder import Recorder, timestamp, title_of
 from codesplash.streams.processes import uninterrupted
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from codesplash.checkpoints.tracker import Tracker
     from codesplash.tools.editing.saving import Change
 
-MAX_NAMED = 200
 OVERFULL = "This folder has too many files, so undo does not cover what commands do in its deepest folders."
 
 
@@ -98,7 +98,7 @@ class Checkpointer(Checkpoints):
                     done = replace(done, id=new_id())
                 ledger.add(done)
             if changed is not None:
-                changed.extend([change.name for change in changes if not change.is_folder][:MAX_NAMED])
+                changed.extend([change.name for change in changes if not change.is_folder][:MAX_CHANGED])
 
         try:
             yield

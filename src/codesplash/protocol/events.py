@@ -183,6 +183,9 @@ class ReasoningCompleted(Base, frozen=True, tag="reasoning.completed"):
     text: str
 
 
+MAX_CHANGED = 200  # files that one call names
+
+
 class ItemUpdated(Base, frozen=True, tag="item.updated"):
     """A tool call's whole state. While it runs, `output` is the tail of what it has printed."""
 

@@ -73,5 +73,6 @@ def summary(turns: Sequence[TurnOutcome]) -> str:
     parts += [f"{minutes}m {seconds}s" if minutes else f"{seconds}s"] * bool(minutes or seconds)
     mishaps = ", ".join(f"{count:,} {how}" for how in ("failed", "declined") if (count := total(f"{how}_calls")))
     parts += [plural(calls := total("tool_calls"), "tool call") + f" ({mishaps})" * bool(mishaps)] * bool(calls)
-    parts += [f"{plural(files := total('files_changed'), 'file')} edited"] * bool(files)
+    least = "at least " * any(turn.files_changed >= events.MAX_CHANGED for turn in turns)
+    parts += [f"{least}{plural(files := total('files_changed'), 'file')} edited"] * bool(files)
     return " · ".join(parts)
