@@ -40,6 +40,7 @@ PROVIDER = '[providers.mine]\nbaseUrl = "http://127.0.0.1:1"\n'
         ),
         (PROVIDER + "[providers.other]\nrequiresKey = false", "line 3: providers.other: other needs a baseUrl"),
         (PROVIDER + '[providers.mine.models]\nid = "a"', "line 3: providers.mine.models: should be an array of tables"),
+        ('[agents.definitions.a]\nmcp.onyl = ["b"]', "line 2: agents.definitions.a.mcp: needs `only` or `except`"),
         ("\n[profiles.unused.tui]\nvim = 7", "line 3: profiles.unused.tui.vim"),
         (
             '[profiles.a]\nextends = "b"\n[profiles.b]\nextends = "a"',
@@ -58,6 +59,14 @@ def test_an_error_names_its_place(agent, inside, text, said):
     agent.config.write("config.toml", text)
     done = inside("config", "validate")
     assert (done.returncode, "config.toml" in done.stderr, said in done.stderr) == (2, True, True), done.stderr
+
+
+def test_a_setting_that_is_a_word_or_a_table_has_the_keys_of_its_table(agent, inside):
+    for key, value in (("agents.definitions.a.mcp", "all"), ("agents.definitions.b.mcp.only", '["x"]')):
+        assert inside("config", "set", key, value).returncode == 0
+        assert inside("config", "get", key).stdout == f"{value}\n"
+    agent.configure('[agents.definitions.c.mcp]\nonly = ["x"]\nexept = ["y"]')
+    assert "Did you mean agents.definitions.c.mcp.except?" in inside("config", "validate", "--strict-config").stderr
 
 
 def test_a_misspelt_key_gets_a_guess_and_is_an_error_only_when_strict(agent):

@@ -17,7 +17,7 @@ INTRODUCTION = """# Commands and keys
 less `--screen-reader`, `--doctor`, `--version` and `--worktree`.
 """
 MAX_SHOWN_NUMBER = 1000  # a higher bound only keeps out nonsense
-SETTINGS = ["--config KEY=VALUE", "--profile PROFILE", "--strict-config"]
+SETTINGS = ["-c|--config KEY=VALUE", "--profile PROFILE", "--strict-config"]
 IN_A_SESSION = {"session": None, "session_id": None, "desk": None}
 
 
@@ -54,7 +54,7 @@ def _rows(commands: dict[str, Command], mark: str, shared: list[str], **given: o
 
 def _options(parameters: list[Any]) -> dict[str, str]:
     options = (each for each in parameters if each.param_type_name == "option")
-    return {f"{max(each.opts, key=len)} {_value(each)}".rstrip(): each.help or "" for each in options}
+    return {f"{'|'.join(sorted(each.opts, key=len))} {_value(each)}".rstrip(): each.help or "" for each in options}
 
 
 def _argument(parameter: Any) -> str:

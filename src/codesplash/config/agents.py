@@ -12,6 +12,10 @@ class ServersTable(Table, frozen=True):
     only: Annotated[tuple[str, ...] | None, about("The MCP servers that it may use.")] = None
     but: Annotated[tuple[str, ...] | None, about("It may use all but these.")] = field(default=None, name="except")
 
+    def check(self) -> None:
+        if self.only is None and self.but is None:
+            raise ValueError("needs `only` or `except`")
+
 
 class DefinitionTable(Table, frozen=True):
     description: Annotated[str, about("Tells the model when to use it.")] = ""

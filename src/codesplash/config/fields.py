@@ -44,6 +44,8 @@ def settings(kind: Any = ConfigFile, key: Key = ()) -> Iterator[Setting]:
             inner_key += (ANY_NAME,) if get_origin(inner) is dict else (0,)
             inner = _member(inner, inner_key[-1])
         yield from settings(inner, inner_key) if is_table(inner) else [Setting((*key, name), field)]
+        for table in filter(is_table, unwrapped(field.type)[0][1:]):
+            yield from settings(table, inner_key)
 
 
 def type_of(key: Key, kind: Any = ConfigFile) -> Any:
@@ -87,7 +89,7 @@ def plain(kind: Any) -> Any:
 def _member(kind: Any, part: str | int) -> Any:
     if is_table(kind):
         field = fields_of(kind).get(str(part))
-        return field and plain(field.type)
+        return field and max(unwrapped(field.type)[0], key=is_table)  # of a word or a table, the one that has keys
     if get_origin(kind) is (tuple if isinstance(part, int) else dict):
         return plain(get_args(kind)[0 if isinstance(part, int) else 1])
     return Any if kind is Any else None
