@@ -45,3 +45,8 @@ def test_auto_lets_the_model_out_of_a_plan_that_was_its_own_idea(agent, workspac
     steps = model_calls("enter_plan_mode"), model_calls("exit_plan_mode", plan="Write a.")
     agent.run(*steps, model_calls("write_file", path="a", content="x"))
     assert workspace.read("a") == b"x"
+
+
+def test_an_undo_takes_the_plan_back_without_a_complaint(sessions, workspace):
+    undone = sessions.apply("undo", sessions.turns("plan", replies=[together(PLAN)]))
+    assert not undone["excluded"] and not (workspace / ".codesplash/plan.md").exists()

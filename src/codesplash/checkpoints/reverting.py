@@ -41,7 +41,8 @@ def reversal(
     for file, chain in sorted(chains.items()):
         name, excluded = chain[0].name, next((change.excluded for change in chain if change.excluded), "")
         if reason := excluded or _outside(file) or forbidden(root / file):
-            result.excluded[name] = reason
+            if excluded or chain[0].before or not chain[-1].is_folder:  # the plan's new folder stays unremarked
+                result.excluded[name] = reason
             continue
         try:
             wanted = now = Place(root, file, objects).state()
