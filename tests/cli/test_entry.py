@@ -10,9 +10,8 @@ from codesplash.commands.help import show_help
 from codesplash.commands.registry import slash_commands, subcommands
 from codesplash.commands.topics import TOPICS
 from support.agent import wait_for
+from support.imports import HEAVY, modules
 
-HEAVY = {"anthropic", "openai", "PIL", "pypdf", "tree_sitter", "keyring", "tomlkit", "rich", "pygments", "wcwidth"}
-HEAVY |= {"pydantic", "httpx", "anyio", "mcp", "urllib.request"}
 # Notes the modules at the first write to the terminal, and at the one that shows it ready.
 PAINT = """
 import os, sys
@@ -30,7 +29,7 @@ main()
 
 def imported_by(agent, *arguments):
     agent.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    return set(re.findall(r"\| +([\w.]+)$", agent.cli(*arguments).stderr, re.MULTILINE))
+    return modules(agent.cli(*arguments).stderr)
 
 
 def test_version_and_help(agent):
@@ -129,7 +128,7 @@ def test_every_command_takes_help(name, command):
 def test_version_and_help_import_no_engine(agent, flag):
     imported = imported_by(agent, flag)
     assert "codesplash.cli.dispatch" in imported
-    assert not {name for name in imported if name.startswith(("codesplash.engines", "httpx", "reactivex"))}
+    assert not {name for name in imported if name.startswith(("codesplash.engines", "reactivex"))} | imported & HEAVY
 
 
 def test_a_plain_turn_imports_nothing_heavy(agent):

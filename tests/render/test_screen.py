@@ -65,6 +65,7 @@ def test_a_scroll_or_a_typed_letter_writes_little():
         screen.paint(frame([*lines[top : top + 10], ((draft, ""),), ()]))
     _, scrolled, typed = wire.written
     assert scrolled.count("line") == 1 and "draf" not in typed
+    assert len(scrolled) < 90 and len(typed) < 40
 
 
 def test_a_picture_is_uploaded_once_to_each_screen():

@@ -13,6 +13,7 @@ import codesplash
 from codesplash import CustomTool, ModelInfo, Provider, ProviderError, ToolCall, ToolResult, create_agent_session
 from support.agent import model_calls
 from support.extensions import EXAMPLES
+from support.imports import HEAVY
 from support.provider import Reply
 
 
@@ -45,6 +46,18 @@ def test_importing_is_inert(agent):
     code = "import sys; before = {*sys.modules}; import codesplash; print({*sys.modules} - before)"
     assert python(agent, "-c", code) == "{'codesplash'}\n"
     assert all(getattr(codesplash, name) for name in codesplash.__all__) and not hasattr(codesplash, "Nothing")
+
+
+def test_a_plain_turn_imports_nothing_heavy(agent):
+    code = """
+import asyncio, codesplash, sys
+async def main():
+    async with codesplash.create_agent_session() as session:
+        print((await session.run("go")).status, *sys.modules)
+asyncio.run(main())
+"""
+    status, *imported = python(agent, "-c", code).split()
+    assert status == "completed" and HEAVY & {*imported} <= {"pydantic"}  # which reads the types of tools
 
 
 def test_a_result_has_the_fields_of_the_json_one_and_nothing_is_recorded_unless_asked(agent):

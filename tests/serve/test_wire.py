@@ -6,11 +6,13 @@ import pytest
 
 from support.agent import wait_for
 from support.calls import bash, running, together, unique_sleep
+from support.imports import HEAVY, modules
 
 HELLO = {
     "acp": {"protocolVersion": 1},
     "mcp serve": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}},
 }
+NEEDED = {"acp": {"pydantic"}, "mcp serve": {"pydantic", "mcp", "anyio", "urllib.request"}}
 
 
 @pytest.mark.parametrize("server", HELLO)
@@ -56,3 +58,4 @@ def test_it_answers_nonsense_goes_on_and_leaves_nothing_behind(agent, server):
         assert all(json.loads(line)["jsonrpc"] == "2.0" for line in process.stdout)
     assert b"Keep me" in agent.stored() and b'"status":"interrupted"' in agent.stored()
     assert "Traceback" not in imports.read_text()
+    assert modules(imports.read_text()) & HEAVY <= NEEDED[server] | {"tree_sitter"}

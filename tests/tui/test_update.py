@@ -17,7 +17,7 @@ from codesplash.render.text import plain, row_width
 from codesplash.render.theme import load_theme
 from codesplash.state.conversation import replay
 from codesplash.state.outcomes import TurnOutcome
-from codesplash.tui import chips, entries
+from codesplash.tui import chips, entries, transcript
 from codesplash.tui.keybindings import load_bindings
 from codesplash.tui.keymap import KEYS
 from codesplash.tui.outcomes import turn_ended
@@ -205,8 +205,11 @@ def test_a_delta_lays_out_one_block_however_long_the_session(monkeypatch):
     monkeypatch.setattr(
         entries, "markdown", lambda text, *a, **k: laid_out.append(text) or markdown.markdown(text, *a, **k)
     )
+    visited = {}
+    monkeypatch.setattr(transcript, "part_rows", lambda *part: visited.setdefault(part[1], entries.part_rows(*part)))
     view(after(ui, events.MessageDelta("m", "tail")))
     assert laid_out == ["block\n\ntail"]
+    assert 0 < sum(map(len, visited.values())) < 2 * ui.height
 
 
 def test_any_messages_give_a_frame_that_fits():
