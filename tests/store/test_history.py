@@ -1,6 +1,7 @@
 import json
 import resource
 import stat
+import sys
 
 import pytest
 
@@ -153,3 +154,28 @@ def test_an_unusable_data_folder_is_named_before_the_turn(agent):
     *events, result = agent.events(flags=[])
     assert events[0]["kind"] == "warning" and "a-file" in events[0]["payload"]["message"]
     assert result["status"] == "completed"
+
+
+NO_LOCKS = """
+import errno, fcntl, os, stat
+def flock(file, how, real=fcntl.flock):
+    if stat.S_ISREG(os.fstat(file if isinstance(file, int) else file.fileno()).st_mode):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+    real(file, how)
+fcntl.flock = flock
+from codesplash.cli.entry import main
+main()
+"""
+
+
+def test_without_file_locks_work_goes_on_and_the_remedy_is_named(agent, workspace):
+    agent.run()
+    agent.program = agent.home.write("on-nfs", f"#!{sys.executable}{NO_LOCKS}")
+    agent.program.chmod(0o755)
+    agent.script(model_calls("bash", command="touch made"))
+    turn = agent.cli("run", "--auto", "-p", "go")
+    assert turn.returncode == 0 and (workspace / "made").exists()
+    assert turn.stderr.index("Saving has stopped") < turn.stderr.index("touch made")
+    for words in (("run", "--continue", "-p", "go"), ("memory", "remember", "a fact")):
+        done = agent.cli(*words)
+        assert done.returncode == 1 and "CODESPLASH_AGENT_DATA_DIR" in done.stderr
