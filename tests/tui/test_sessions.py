@@ -148,3 +148,14 @@ def test_a_long_session_opens_at_its_end_and_the_rest_is_read_on_demand(sessions
     wait_for(lambda: terminal.press("C-Home") or "the very first prompt" in terminal.screen())
     terminal.press("C-End")
     terminal.shows("end 59")
+
+
+def test_the_open_session_is_not_said_to_be_open_elsewhere(agent, terminal):
+    id = agent.events("Done.")[-1]["sessionId"]
+    terminal.open("--continue").send(f"/session archive {id}")
+    terminal.shows("the session that you are in")
+    terminal.press("C-u")
+    terminal.send("/new")
+    terminal.lacks("Done.")
+    terminal.send(f"/session archive {id}")
+    terminal.shows("Archived")

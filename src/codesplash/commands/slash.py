@@ -6,12 +6,13 @@ from difflib import get_close_matches
 
 import msgspec
 
-from codesplash.base.errors import UsageError
+from codesplash.base.errors import UsageError, UserError
 from codesplash.commands.call import parse
 from codesplash.commands.registry import find, slash_commands
 from codesplash.commands.results import Data, Result, Switch
 from codesplash.protocol.ops import Submit
 from codesplash.session.session import Session
+from codesplash.store.lock import InUse
 from codesplash.streams.tasks import in_thread
 
 
@@ -33,8 +34,13 @@ async def run_slash(line: str, session: Session, **given: object) -> Result:
         raise UsageError(f"{problem} in {line}") from None
     call = parse(command, f"/{name}", arguments, session=session, session_id=None, typed=(f"/{name}", rest), **given)
     beside = command.slow and not (command.restores and "--apply" in arguments)
-    ran = await in_thread(call.run) if beside else call.run()
-    result = call.as_data(await ran if isinstance(ran, Awaitable) else ran)
+    try:
+        ran = await in_thread(call.run) if beside else call.run()
+        result = call.as_data(await ran if isinstance(ran, Awaitable) else ran)
+    except InUse as problem:
+        if problem.folder == session.history.folder:
+            raise UserError("That is the session that you are in. Leave it first, with /new.") from None
+        raise
     if call.json and isinstance(result, Data) and not isinstance(result.shown, Switch):
         return msgspec.json.format(msgspec.json.encode(result.value)).decode()
     return result

@@ -13,6 +13,7 @@ from codesplash.store.sessions import LOCK
 class InUse(UserError):
     def __init__(self, folder: Path) -> None:
         super().__init__(f"Session {folder.name} is open in another CodeSplash. Close it there first.")
+        self.folder = folder
 
 
 def take_lock(folder: Path) -> int:
