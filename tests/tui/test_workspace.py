@@ -293,14 +293,18 @@ def test_the_status_script_runs_only_as_reviewed_and_may_hang(agent, terminal):
     terminal.shows("· on ␛[2Jbranch  ")
     assert set(json.loads(agent.home.read("input"))) == {"version", "project", "model", "state", "usage"}
     assert b"API_KEY" not in agent.home.read("env")
-    terminal.send("go")  # once it has been told of this turn's end, no run is about to start
+    terminal.send("go")
     wait_for(lambda: b'"state":"ready","usage":{"inputTokens":100' in agent.home.read("input"))
-    program(agent, "status", 'touch "$HOME/changed"; sleep 600')
+    program(agent, "status", "echo branch")  # first a harmless change, as a run may have passed its check already
     terminal.send("go")
     terminal.lacks("branch")
-    assert not (agent.home / "changed").exists()
+    program(agent, "status", 'touch "$HOME/changed"; sleep 600')
+    agent.script("Third answer.")
+    terminal.send("go")
+    terminal.shows("Third answer.", "· ready")
     terminal.send("/terminal")
     terminal.shows("Enter to trust")
+    assert not (agent.home / "changed").exists()
     terminal.type("\rdraft")
     terminal.shows("did not finish within 1 s", "❯ draft")
 
