@@ -15,6 +15,8 @@ APART = [
     'git commit -m "At $(date)"',
     "git commit -am x > ran",
     "git bisect run true",
+    "touch ran && git notes add -m x",
+    "touch ran && git update-ref refs/heads/other HEAD",
 ]
 USERS = [
     "git config core.editor vi",

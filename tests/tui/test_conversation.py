@@ -94,6 +94,15 @@ def test_live_output_and_the_plan_show_and_escape_interrupts(agent, terminal):
     assert "Working" not in screen and len(agent.model.requests) == 2
 
 
+def test_a_steer_is_told_from_a_follow_up(agent, terminal):
+    agent.script(model_calls("bash", command="echo be$((0))gun; sleep 600"))
+    terminal.open("--allow", "bash").send("go")
+    terminal.shows("│ be0gun")
+    terminal.send("afterwards")
+    terminal.send("/steer go left")
+    terminal.shows("Queued: afterwards", "Steering: go left")
+
+
 def test_long_output_is_folded_until_asked_for(agent, terminal):
     agent.script(model_calls("bash", command="seq 101 115"))
     terminal.open("--allow", "bash", height=40).send("go")

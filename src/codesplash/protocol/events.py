@@ -136,6 +136,7 @@ class QueueUpdated(Base, frozen=True, tag="queue.updated"):
 
     waiting: tuple[str, ...]  # each goes when its turn comes
     held: tuple[str, ...]  # each waits for the user
+    steering: tuple[str, ...] = ()  # those of `waiting` that join the running turn
 
 
 class HandedOff(Base, frozen=True, tag="session.handoff"):

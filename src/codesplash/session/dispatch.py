@@ -77,8 +77,9 @@ class Dispatcher:
     def _announce(self) -> None:
         listed = [each for each in self.inputs.queue if each.status != "running" or each.kind == "steer"]
         going = [each for each in listed if each.status == "running" or self._goes(each)]
-        texts = [tuple(each.text[:SHOWN_CHARS] for each in listed if (each in going) == goes) for goes in (True, False)]
-        if (shown := QueueUpdated(*texts)) != self._shown:
+        held = [each for each in listed if each not in going]
+        steering = [each for each in listed if each.status == "running"]
+        if (shown := QueueUpdated(*map(_starts, (going, held, steering)))) != self._shown:
             self._shown = shown
             self._session.note(shown)
         if going:
@@ -139,6 +140,10 @@ class Dispatcher:
         return [
             each for each in self.inputs.queue if (each.kind, each.status, each.text) == ("steer", "running", text)
         ][:1]
+
+
+def _starts(inputs: list[Input]) -> tuple[str, ...]:
+    return tuple(each.text[:SHOWN_CHARS] for each in inputs)
 
 
 def _op(submit: Submit, kind: Kind) -> Submit | RunCommand:

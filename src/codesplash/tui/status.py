@@ -46,7 +46,8 @@ def activity(ui: Ui) -> list[Row]:
         rows.append(_progress(ui, ui.running[0].split()[0], ui.running[1], "Esc to cancel"))
     elif ui.conversation.busy and not ui.asking:
         rows.append(_progress(ui, "Working", ui.turn_began, "Esc to interrupt" + DETACHING * can_detach(ui)))
-    lines = [ui.summary] * bool(ui.summary and not ui.panel) + [f"Queued: {text}" for text in ui.queue.waiting]
+    lines = [ui.summary] * bool(ui.summary and not ui.panel)
+    lines += [f"{'Steering' if text in ui.queue.steering else 'Queued'}: {text}" for text in ui.queue.waiting]
     lines += [f"Next: {line[: ui.width]}" for line in ui.queued]
     shown = [(line, "muted") for line in lines[-MAX_QUEUED_ROWS:]]
     shown += _tasks(ui)
