@@ -122,6 +122,14 @@ def test_every_turn_before_a_compaction_can_be_gone_back_to_exactly(agent):
         assert model.summaries and [history.messages(turn) for turn in history.tree.turns] == ends
 
 
+def test_a_limit_on_a_requests_bytes_is_met_by_compaction_too(agent):
+    for number in range(4):
+        agent.run(f"w{number} " * 10_000, flags=["--continue"] * bool(number))
+    agent.model.script = lambda request: error(413, "Too Large") if request.size > 100_000 else Reply("Through.")
+    done = agent.cli("run", "--continue", "-p", "LATEST")
+    assert (done.stdout, agent.model.requests[-1].mentions("LATEST")) == ("Through.\n", True), done.stderr
+
+
 def test_the_providers_count_corrects_the_estimate(agent):
     model = SmallModel(agent, 32_768, talkative, density=2.1)
     with driving(agent) as driver:

@@ -36,7 +36,7 @@ REMEDIES: dict[Omission, str] = {
 }
 
 
-ERRORS = {"rejected": Rejected, "overflow": Overflow, "busy": RateLimited, "quota": RateLimited}
+ERRORS = {"rejected": Rejected, "overflow": Overflow, "bulk": Overflow, "busy": RateLimited, "quota": RateLimited}
 
 
 class Decoder(Protocol):
@@ -136,12 +136,13 @@ class Caller:
 
 def _remedy(failure: Failure, request: Request, draft: Draft) -> Omission | None:
     """The next thing to leave out: one that the failure may be about, and that the history holds."""
-    if failure.kind not in ("rejected", "overflow") or re.search("(?i)reasoning.?effort", failure.cause):
+    if failure.kind not in ("rejected", "overflow", "bulk") or re.search("(?i)reasoning.?effort", failure.cause):
         return None
     rejected = failure.kind == "rejected"
     blames_reasoning = rejected and bool(re.search("(?i)thinking|reasoning|signature|encrypted", failure.cause))
     suspect = {
-        "images": rejected and not blames_reasoning,  # servers have too many ways to refuse one
+        "images": (rejected and not blames_reasoning)
+        or failure.kind == "bulk",  # servers have too many ways to refuse one
         "reasoning": blames_reasoning,
         "calls": blames_reasoning or (rejected and bool(re.search("(?i)tool|function|role", failure.cause))),
         "rejected": True,

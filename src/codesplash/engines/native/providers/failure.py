@@ -15,9 +15,20 @@ from codesplash.protocol.messages import Json
 
 MAX_QUOTE_CHARS = 400
 
-# "busy" and "unreachable" may pass by themselves. "rejected" and "overflow" blame what the request held.
+# "busy" and "unreachable" may pass by themselves. "rejected", "overflow" (tokens) and "bulk" (bytes) blame
+# what the request held.
 Kind = Literal[
-    "busy", "unreachable", "certificate", "address", "key", "forbidden", "quota", "missing", "overflow", "rejected"
+    "busy",
+    "unreachable",
+    "certificate",
+    "address",
+    "key",
+    "forbidden",
+    "quota",
+    "missing",
+    "overflow",
+    "bulk",
+    "rejected",
 ]
 
 QUOTA = r"insufficient.(quota|balance|credits)|\bquota\b|credit balance|billing_|(usage|spend|spending).limit"
@@ -62,7 +73,7 @@ class Failure(Exception):
                 return "Check the account's plan and billing, or choose another provider's model."
             case "missing":
                 return f"Check the model id {model_id!r}, and {provider.url_setting}."
-            case "overflow":
+            case "overflow" | "bulk":
                 return "Send a shorter prompt, choose a model with a larger window, or start a new session."
             case "rejected":
                 return "Change the prompt or the model, and try again."
@@ -120,6 +131,8 @@ def _kind(status: int, text: str) -> Kind:
         return "busy"
     if says(OVERFLOW):
         return "overflow"
+    if status == 413:
+        return "bulk"
     return "busy" if status >= 500 and not says(UNFIT) else "rejected"
 
 
