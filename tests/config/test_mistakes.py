@@ -40,7 +40,8 @@ PROVIDER = '[providers.mine]\nbaseUrl = "http://127.0.0.1:1"\n'
         ),
         (PROVIDER + "[providers.other]\nrequiresKey = false", "line 3: providers.other: other needs a baseUrl"),
         (PROVIDER + '[providers.mine.models]\nid = "a"', "line 3: providers.mine.models: should be an array of tables"),
-        ('[agents.definitions.a]\nmcp.onyl = ["b"]', "line 2: agents.definitions.a.mcp: needs `only` or `except`"),
+        ('[agents.definitions.a]\nmcp.onyl = ["b"]', "Did you mean agents.definitions.a.mcp.only?"),
+        ("[agents.definitions.a]\nmcp = {}", "line 2: agents.definitions.a.mcp: needs `only` or `except`"),
         ("\n[profiles.unused.tui]\nvim = 7", "line 3: profiles.unused.tui.vim"),
         (
             '[profiles.a]\nextends = "b"\n[profiles.b]\nextends = "a"',

@@ -4,8 +4,15 @@ from typing import Annotated, Literal
 
 from msgspec import field
 
-from codesplash.config.table import Table, about
+from codesplash.config.table import Check, Table, about
 from codesplash.protocol.messages import Effort
+from codesplash.protocol.tool_names import check_tool_name
+
+
+def _exact(name: str) -> str:
+    if "*" in name or "/" in name:
+        raise ValueError(f"{name!r} is not the exact name of a tool; `mcp` chooses among MCP servers")
+    return check_tool_name(name)
 
 
 class ServersTable(Table, frozen=True):
@@ -21,7 +28,7 @@ class DefinitionTable(Table, frozen=True):
     description: Annotated[str, about("Tells the model when to use it.")] = ""
     prompt: Annotated[str, about("Its instructions.")] = ""
     tools: Annotated[tuple[str, ...] | None, about("Exact names. By default, its parent's.")] = None
-    disallowed_tools: Annotated[tuple[str, ...], about("Tools that it does not get.")] = ()
+    disallowed_tools: Annotated[tuple[Annotated[str, Check(_exact)], ...], about("Tools that it does not get.")] = ()
     read_only: Annotated[bool, about("It can change no file.")] = False
     model: Annotated[str | None, about("By default, its parent's.")] = None
     effort: Annotated[Effort | None, about("How hard its model thinks.")] = None

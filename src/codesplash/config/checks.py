@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import asdict, replace
 
 from codesplash.base.redact import SHAPES
+from codesplash.base.spelling import meant
 from codesplash.config.fields import nearest, no_such_setting, unknown_keys
 from codesplash.config.files import Key, Values
 from codesplash.config.model import Config, ConfigFile
@@ -18,6 +19,9 @@ from codesplash.config.table import Invalid, Table, parse
 T = TypeVar("T", bound=Table)
 
 KEY_FIELD = r"(?i)api[_-]?key$"
+# A slip in any other setting could drop a restriction, or send the conversation to another provider.
+HARMLESS = ("theme", "tui", "codesplash", "sandbox")
+CLOSED = ("permissions", "codex", "mcp", "hooks", "agents")  # here, so could a key that is like none of ours
 
 
 def build(origin: Origin, values: Values) -> Config:
@@ -39,11 +43,11 @@ def validated(kind: type[T], layer: Layer) -> T:
 
 
 def misspelt(layer: Layer, strict: bool, kind: type[Table] = ConfigFile) -> Iterator[str]:
-    """A note on each unknown key. A slip in `[permissions]` is always an error, as it could drop a deny rule."""
+    """A note on each unknown key, or an error where it could drop a restriction."""
     for key in unknown_keys(layer.values, kind):
-        guess = nearest(key, kind)
+        guess = ("extends",) if layer.profile and meant(str(key[0]), ["extends"]) else nearest(key, kind)
         problem = layer.error(key, no_such_setting(guess))
-        if strict or "permissions" in (key[0], guess and guess[0]):
+        if strict or key[0] in CLOSED or (guess and guess[0] not in HARMLESS):
             raise problem
         yield str(problem)
 

@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 from msgspec import field
 
+from codesplash.base.spelling import meant
 from codesplash.config.entries import EntryTable, check_names, without_orphans
 from codesplash.config.table import Check, Prepare, Table, about
 from codesplash.protocol.lifecycle import BOUNDARIES, Shared
+from codesplash.protocol.tool_names import check_tool_name
 
 
 def _known(events: tuple[str, ...]) -> tuple[str, ...]:
@@ -22,11 +24,22 @@ def _simple(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+def _tools(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(check_tool_name, _simple(patterns)))
+
+
+def _sources(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in _simple(patterns):
+        if "*" not in pattern and (kind := meant(pattern.partition(":")[0], ("builtin", "mcp"))):
+            raise ValueError(f"there is no source {pattern}; did you mean {kind}")
+    return patterns
+
+
 class HandlerTable(EntryTable, frozen=True, kw_only=True):
     kind: Annotated[Literal["command", "http"] | None, about("By default, as `command` or `url` says.")] = None
     events: Annotated[tuple[str, ...], Check(_known), about("The boundaries at which it runs.", min_length=1)]
-    match_tools: Annotated[tuple[str, ...], Check(_simple), about("Only for these tools. Each may have one `*`.")] = ()
-    match_sources: Annotated[tuple[str, ...], Check(_simple), about("Only for these sources, such as `mcp:*`.")] = ()
+    match_tools: Annotated[tuple[str, ...], Check(_tools), about("Only for these tools. Each may have one `*`.")] = ()
+    match_sources: Annotated[tuple[str, ...], Check(_sources), about("Only for these sources, such as `mcp:*`.")] = ()
     share: Annotated[tuple[Shared, ...], about("The fields that it is sent.")] = ()
     timeout_ms: Annotated[int, about("How long it may take.", gt=0, le=600_000)] = 10_000
     once: Annotated[Literal["never", "turn", "session"], about("Run once for each event in that.")] = "never"

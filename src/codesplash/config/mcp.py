@@ -7,6 +7,12 @@ from codesplash.config.sandbox import Variable
 from codesplash.config.table import Check, Prepare, Table, about
 
 
+def _exact(names: tuple[str, ...]) -> tuple[str, ...]:
+    if any("*" in name for name in names):
+        raise ValueError("takes exact names, with no `*`")
+    return names
+
+
 class OAuthTable(Table, frozen=True):
     client_id: Annotated[str | None, about("A registered client. By default, one is registered.")] = None
     client_secret_name: Annotated[Variable | None, about("The keyring secret that is its secret.")] = None
@@ -33,7 +39,7 @@ class ServerTable(EntryTable, frozen=True):
     ] = None
     write_workspace: Annotated[bool, about("Let the program write the workspace, as the mode allows.")] = True
     allow_tools: Annotated[tuple[str, ...] | None, about("The only tools that may be used.")] = None
-    deny_tools: Annotated[tuple[str, ...], about("Tools that may not.")] = ()
+    deny_tools: Annotated[tuple[str, ...], Check(_exact), about("Tools that may not.")] = ()
     read_only_tools: Annotated[tuple[str, ...], about("Tools that you vouch change nothing.")] = ()
     bearer_header: (
         Annotated[

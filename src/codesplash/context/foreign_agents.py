@@ -2,6 +2,7 @@
 
 import json
 
+from codesplash.base.spelling import bare
 from codesplash.context import markdown
 
 TOOLS = {
@@ -27,8 +28,10 @@ def translated(text: str) -> tuple[str, list[str]]:
     file = markdown.parse(text.replace("\r", "\n"))
     if not file.body:
         raise markdown.Broken("it holds no instructions")
+    file.refuse_slips(*markdown.AGENT_LIMITS)
     fields, left = {"description": file.text("description")}, list[str]()
-    for name, value in file.fields.items():
+    for written, value in file.fields.items():
+        name = bare(written)
         if name in ("tools", "disallowedtools"):
             given = [str(each).strip() for each in (value if isinstance(value, list) else str(value).split(","))]
             # `Bash(git *)` allows too little to be taken for `Bash`, but may forbid all of it.
@@ -43,6 +46,6 @@ def translated(text: str) -> tuple[str, list[str]]:
         ):
             fields["effort" if name == "effort" else "maxTurns"] = file.text(name)
         elif name not in ("name", "description", "readonly") and (name, value) != ("model", "inherit"):
-            left.append(name)
+            left.append(written)
     front = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
     return f"---\n{front}---\n{file.body}\n", left

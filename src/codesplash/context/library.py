@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from codesplash.base.errors import UserError
 from codesplash.base.paths import context_dir, stamp_of
+from codesplash.base.spelling import meant
 from codesplash.config.context import ContextTable
 from codesplash.config.origin import Contribution
 from codesplash.context import markdown
@@ -18,6 +19,7 @@ from codesplash.context.reader import UNREADABLE, Reader
 MAX_BODY_BYTES = 64 << 10
 MAX_DESCRIPTION_CHARS = 1024
 NAME = re.compile(r"\w[\w.:-]{0,79}")
+USER_ONLY = "disable-model-invocation"
 
 Kind = Literal["command", "skill"]
 
@@ -111,16 +113,15 @@ class Library:
             name = file.text("name") if found.kind == "skill" and NAME.fullmatch(file.text("name")) else found.name
             if not NAME.fullmatch(name):
                 raise markdown.Broken("a name is up to 80 letters, digits, dots, dashes and underscores")
+            for_model = found.kind == "skill" and path in self._parsed and not file.flag(USER_ONLY)
+            agent = _agent_of(file) if found.kind == "skill" else ""
+            file.refuse_slips(*[USER_ONLY] * for_model)
         except markdown.Broken as problem:
             self.problems[path] = f"Skipped {reader.name(path)}:{problem.line}: {problem}."
         except UNREADABLE as problem:
             self.problems[path] = f"Skipped {reader.name(path)}. {problem}"
         else:
             description = file.text("description") or file.body.partition("\n")[0].lstrip("# ")
-            for_model = found.kind == "skill" and path in self._parsed and not file.flag("disable-model-invocation")
-            agent = (file.text("agent").removesuffix("-purpose") or "general") * (
-                file.text("context").lower() == "fork"
-            )
             return Resource(found.kind, name, path, found.source, description[:MAX_DESCRIPTION_CHARS], for_model, agent)
         return None
 
@@ -146,6 +147,15 @@ def skill_files(folder: Path) -> Iterator[tuple[str, Path]]:
 
 
 FINDERS = {"command": command_files, "skill": skill_files}
+
+
+def _agent_of(skill: markdown.Markdown) -> str:
+    """A slip must not run it with the session's tools, in place of a child's."""
+    if meant(context := skill.text("context").lower(), ["fork"]):
+        raise markdown.Broken(f"its context is {context}; did you mean fork")
+    if any(skill.text(name).lower() == "fork" for name in skill.fields):
+        skill.refuse_slips("context", "agent")
+    return (skill.text("agent").removesuffix("-purpose") or "general") * (context == "fork")
 
 
 def _checked(text: str) -> markdown.Markdown:

@@ -1,17 +1,21 @@
 """A Markdown file's front matter, and which of its lines are prose."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
 
+from codesplash.base.spelling import bare, meant
 from codesplash.base.text import printable
 
 MAX_FRONT_CHARS = 16_384
+AGENT_LIMITS = ("tools", "disallowedTools", "readOnly", "maxTurns")
+FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0", ""), False)
 OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
 CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
-FIELD = re.compile(r"^[\w-]+:(?:\s|$)", re.MULTILINE)
+FIELD = re.compile(r"""["']?[\w-]+["']? *:(?!//)""")
 # Other agents take `description: Use when: …`, `globs: *.ts` and `argument-hint: [a] [b]`, though YAML does not.
 LOOSE = re.compile(r"""^((?:argument-hint|globs):|[\w-]+:(?=[ \t]+[^\s"'\[{|>#]))(.*)""", re.MULTILINE | re.IGNORECASE)
 FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})")
@@ -28,11 +32,24 @@ class Markdown(Struct, frozen=True):
     body: str
 
     def text(self, name: str) -> str:
-        """A field, on one line."""
-        return " ".join(value.split()) if isinstance(value := self.fields.get(name), str) else ""
+        """A field, on one line. Letter case, dashes and underscores in its name do not count."""
+        value = next((value for each, value in self.fields.items() if bare(each) == bare(name)), None)
+        return " ".join(value.split()) if isinstance(value, str) else ""
 
     def flag(self, name: str) -> bool:
-        return self.text(name).lower() in ("true", "yes", "on")
+        """Raises `Broken`."""
+        if (value := FLAGS.get(self.text(name).lower())) is None:
+            raise Broken(f"its {name} should be true or false")
+        return value
+
+    def refuse_slips(self, *limits: str) -> None:
+        """Unknown fields are ignored, so this raises `Broken` for one that may have been meant as one of `limits`."""
+        for name, value in self.fields.items():
+            if (limit := meant(name, limits)) and bare(limit) != bare(name):
+                raise Broken(f"its field {name} is unknown, and too like {limit} to be ignored")
+            for inner in re.findall(r"\n[ \t]+([\w-]+):", value) if isinstance(value, str) else ():
+                if bare(inner) in map(bare, limits):
+                    raise Broken(f"its field {inner} is indented, which makes it a part of {name}")
 
 
 def parse(text: str) -> Markdown:
@@ -64,7 +81,12 @@ def _fields(front: str, first_line: int) -> dict[str, object]:
     def load(source: str) -> dict[str, object]:
         # This loader builds nothing but strings, lists and mappings.
         loaded = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        return {name.lower(): value for name, value in loaded.items()} if isinstance(loaded, dict) else {}
+        if not isinstance(loaded, dict | None):
+            raise Broken("its front matter needs a space after each field's colon", first_line + 1)
+        names = [bare(name) for name in re.findall(r"(?m)^([\w-]+) *:", source)]
+        if twice := next((name for name, count in Counter(names).items() if count > 1), None):
+            raise Broken(f"its front matter gives {twice} twice", first_line + 1)
+        return {name.lower(): value for name, value in (loaded or {}).items()}
 
     try:
         return load(front)

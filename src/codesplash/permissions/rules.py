@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import Literal
 
 from msgspec import Struct
 
 from codesplash.base.errors import UsageError
 from codesplash.permissions.patterns import CommandPattern, HostPattern, PathPattern
+from codesplash.protocol.tool_names import check_tool_name
 
 Action = Literal["allow", "ask", "deny"]
 Source = Literal["flags", "project", "user", "grants", "managed"]
@@ -20,16 +20,6 @@ PATTERNS: dict[str, Callable[[str], Pattern]] = {
     "bash": CommandPattern.parse,
     "web_fetch": HostPattern.parse,
     **dict.fromkeys(("read_file", *WRITERS), PathPattern.parse),
-}
-# Other agents' names for our tools, less `_` and `-`. A rule under one of them would silently never apply.
-SPELLINGS = {
-    **{name.replace("_", ""): name for name in (*PATTERNS, "web_search")},
-    "read": "read_file",
-    "write": "write_file",
-    "edit": "edit_file",
-    "patch": "apply_patch",
-    "shell": "bash",
-    "fetch": "web_fetch",
 }
 
 
@@ -61,20 +51,7 @@ def parse_rule(text: str, action: Action = "allow", source: Source = "flags") ->
         if not shape:
             raise ValueError("write `tool` or `tool(pattern)`, such as bash(git status *)")
         tool, pattern = shape.groups()
-        if tool[0].isupper() and "/" not in tool:
-            raise ValueError(f"tools have lower-case names, such as {', '.join(PATTERNS)}")
-        if (meant := SPELLINGS.get(re.sub("[_-]", "", tool), tool)) != tool:
-            raise ValueError(f"that tool is named {meant}")
-        if (
-            "/" not in tool
-            and tool not in PATTERNS
-            and (near := get_close_matches(tool, [*PATTERNS, "web_search"], 1, 0.85))
-            not in (
-                [],
-                [tool],
-            )
-        ):
-            raise ValueError(f"there is no such tool; did you mean {near[0]}")
+        check_tool_name(tool)
         if pattern and tool not in PATTERNS:
             raise ValueError(f"only these tools take a pattern: {', '.join(PATTERNS)}")
         return Rule(text, tool, PATTERNS[tool](pattern) if pattern else None, action, source)

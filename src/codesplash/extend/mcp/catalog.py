@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from codesplash.base.spelling import meant
 from codesplash.base.text import middle_cut
 from codesplash.config.mcp import ServerTable
 from codesplash.protocol.messages import Json
@@ -50,6 +51,15 @@ def offers_of(server: str, table: ServerTable, tools: Iterable[Json]) -> dict[st
         if permits(table, tool["name"])
     )
     return {offer.name: offer for offer in offers}
+
+
+def slips(server: str, table: ServerTable, tools: Iterable[Json]) -> dict[str, str | None]:
+    """The names in `denyTools` that the server does not have, each with the tool that it may stand for."""
+    names = [tool["name"] for tool in tools]
+    absent = {
+        name: name.removeprefix(f"{server}/") for name in table.deny_tools if name not in (*names, *RESOURCES.values())
+    }
+    return {name: own if own in names else meant(own, names) for name, own in absent.items()}
 
 
 def permits(table: ServerTable, operation: str) -> bool:

@@ -18,7 +18,7 @@ from codesplash import __version__
 from codesplash.config.mcp import ServerTable
 from codesplash.extend.entries import Entry
 from codesplash.extend.mcp import oauth, pipes, remote
-from codesplash.extend.mcp.catalog import Offer, offers_of
+from codesplash.extend.mcp.catalog import Offer, offers_of, slips
 from codesplash.extend.mcp.failures import Expired, explained, first_cause
 from codesplash.extend.mcp.flood import Broken, Meter
 from codesplash.extend.mcp.process import Process
@@ -133,6 +133,11 @@ class Link:
         self._stale.clear()
         able = self.client.server_capabilities
         tools = await _pages(self.client.list_tools, "tools") if able.tools is not None else []
+        for name, near in slips(self._entry.name, self._entry.table, tools).items():
+            self._warn(
+                f"has no tool {name}, which denyTools names." + (f" {near} is hidden in its place." if near else "")
+            )
+            tools = [tool for tool in tools if tool["name"] != near]
         self.offers = offers_of(self._entry.name, self._entry.table, tools)
         with suppress(MCPError):  # its tools are worth having without
             prompts = await _pages(self.client.list_prompts, "prompts") if able.prompts is not None else []

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from codesplash.base.errors import UsageError, UserError
 from codesplash.base.paths import context_dir, shorten
+from codesplash.base.spelling import bare
 from codesplash.config import table as tables
 from codesplash.config.agents import DefinitionTable
 from codesplash.config.files import read_text
@@ -137,10 +138,11 @@ def parse(text: str) -> tuple[DefinitionTable, tuple[str, ...]]:
     file = markdown.parse(text.replace("\r\n", "\n").replace("\r", "\n"))
     if not file.body:
         raise markdown.Broken("it holds no instructions")
+    file.refuse_slips(*markdown.AGENT_LIMITS)
     values: dict[str, Any] = {}
     ignored = []
     for name, value in file.fields.items():
-        key = FIELDS.get(re.sub("[-_]", "", name))
+        key = FIELDS.get(bare(name))
         if key in ("tools", "disallowedTools"):
             values[key] = names_in(value)
         elif key == "mcp" and isinstance(value, str):
@@ -154,8 +156,8 @@ def parse(text: str) -> tuple[DefinitionTable, tuple[str, ...]]:
     try:
         return tables.parse(DefinitionTable, values | {"prompt": file.body}), tuple(ignored)
     except tables.Invalid as problem:
-        wanted = "must be all, none, only:a,b or except:a" if problem.key[0] == "mcp" else problem
-        raise markdown.Broken(f"its {problem.key[0]} is not valid: it {wanted}") from None
+        cause = "should be all, none, only:a,b or except:a" if problem.key[0] == "mcp" else str(problem)
+        raise markdown.Broken(f"its {problem.key[0]} is not valid: {re.sub('^should', 'it should', cause)}") from None
 
 
 def names_in(value: object) -> object:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from codesplash.base.errors import UserError
+from codesplash.base.spelling import meant
 from codesplash.config.agents import DefinitionTable
 from codesplash.config.model import Config
 from codesplash.engines.native.children.definitions import Definition
@@ -65,5 +66,6 @@ def _servers(table: DefinitionTable, parents: Collection[str]) -> tuple[tuple[st
     if isinstance(choice := table.mcp, str):
         return tuple(parents) * (choice == "all"), []
     wanted = parents if choice.only is None else choice.only
-    chosen = tuple(name for name in parents if name in wanted and name not in (choice.but or ()))
-    return chosen, [name for name in wanted if name not in parents]
+    barred = {meant(name, parents) or name for name in choice.but or ()}  # a slip must not let one in
+    chosen = tuple(name for name in parents if name in wanted and name not in barred)
+    return chosen, [name for name in (*wanted, *(choice.but or ())) if name not in parents]
