@@ -228,3 +228,15 @@ def test_writes_in_one_reply_keep_their_order(agent):
 def test_a_path_that_names_a_folder_makes_no_file(agent, workspace):
     assert "names a folder" in agent.run(model_calls("write_file", path="dir/", content=""))[0]
     assert not (workspace / "dir").exists()
+
+
+def test_a_file_that_changed_since_it_was_read_is_not_deleted_until_it_is_read_again(agent, workspace):
+    workspace.write("a.txt", "old\n")
+    delete = patch("*** Delete File: a.txt")
+
+    def after_the_users_change(_):
+        workspace.write("a.txt", "the user's\n")
+        return together(delete, read("a.txt"))
+
+    _, refused, again, deleted = agent.run(together(read("a.txt")), after_the_users_change, together(delete))
+    assert "changed since you read it" in refused and "the user's" in again and deleted == "Deleted a.txt"

@@ -69,11 +69,11 @@ def test_grep_options(agent, workspace):
 
 
 def test_grep_is_bounded_and_shows_the_match_in_a_long_line(agent, workspace):
-    workspace.write("bundle.js", "x" * 2_500_000 + "before NEEDLE after" + "y" * 2_500_000)
+    workspace.write("bundle.js", "é" * 1_250_000 + "before NEEDLE after" + "€" * 850_000)
     workspace.write("other.txt", "NEEDLE here\n")
     workspace.write("many.txt", "hay\n" * 5000)
     long, many, broken = agent.run(together(grep("NEEDLE"), grep("hay"), grep("(")))
-    assert "before NEEDLE after" in long and "shortened" in long and len(long) < 1000
+    assert "before NEEDLE after" in long and "shortened" in long and len(long) < 1000 and "\ufffd" not in long
     assert "other.txt:1:NEEDLE here" in long
     assert "Shortened" in many and many.count("\n") == 300
     assert "unclosed group" in broken

@@ -42,6 +42,7 @@ class ApplyPatch(Editor, frozen=True):
             if section.action == "Add":
                 plan.write(section.path, section.content)
             elif section.action == "Delete":
+                plan.refuse_stale(plan.open(section.path, follow=False), "delete")
                 _delete(plan, section.path)
             else:
                 _update(plan, section)

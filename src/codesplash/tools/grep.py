@@ -18,6 +18,7 @@ from codesplash.tools.workspace import Workspace
 MAX_LINES = 300
 MAX_CHARS = 30_000
 MAX_LINE_BYTES = 400
+HALF = "\ufffd"  # what is left of a character that a cut has split
 CUT = r" \[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$"  # how ripgrep ends a line that it shortened
 LINE = r"(?P<number>\d+)(?::(?P<column>\d+):(?P<offset>\d+):|-\d+-)(?P<text>.*)"
 
@@ -107,5 +108,5 @@ def _text(context: Context, path: str, parts: re.Match[str]) -> str:
     if cut and start > 0:
         with locate(context, Grep.name, path).open() as stream:
             stream.seek(int(parts["offset"]) + start)
-            text = "…" + stream.readline(MAX_LINE_BYTES).decode(errors="replace").rstrip()
-    return f"{text}… [line shortened]" if cut else text
+            text = "…" + stream.readline(MAX_LINE_BYTES).decode(errors="replace").lstrip(HALF).rstrip()
+    return f"{text.rstrip(HALF)}… [line shortened]" if cut else text

@@ -57,13 +57,17 @@ class Plan:
         if change.after is None:
             self.put(change, content.encode())
             return
-        seen = self._context.workspace.seen.get(change.file.path)
-        if seen != digest(change.before):
-            problem = "has changed since you read it" if seen else "exists, and you have not read it"
-            raise ToolError(f"{change.file.name} {problem}. Read it before you replace it.")
+        if change.file.path not in self._context.workspace.seen:
+            raise ToolError(f"{change.file.name} exists, and you have not read it. Read it before you replace it.")
+        self.refuse_stale(change, "replace")
         document = self.document(change)
         text = normalize(content) if "\n" in document.text else content.removeprefix("\ufeff")
         self.put(change, document.splice([(0, len(document.text), text)]))
+
+    def refuse_stale(self, change: Change, verb: str) -> None:
+        seen = self._context.workspace.seen.get(change.file.path)
+        if change.after is not None and seen and seen != digest(change.before):
+            raise ToolError(f"{change.file.name} has changed since you read it. Read it before you {verb} it.")
 
     def _unchanged(self, file: File) -> Change:
         status = file.status()
