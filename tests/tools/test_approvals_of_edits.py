@@ -11,7 +11,9 @@ def test_a_change_made_while_an_approval_is_open_survives(agent, workspace, monk
     read, write = call("read_file", path="a.txt"), call("write_file", path="a.txt", content="new\n")
     with Tools(agent, monkeypatch) as tools:
         tools.while_asking = lambda: path.write_text(f"the user's {len(tools.asked)}\n")
-        _, written, deleted = tools.turn(read, write, patch("*** Delete File: a.txt"))
+        _, written, _, deleted = tools.turn(
+            read, write, call("read_file", path="a.txt"), patch("*** Delete File: a.txt")
+        )
         assert tools.asked[0].files[0].diff == "@@ -1,1 +1,1 @@\n-old\n+new\n"
         assert "has changed" in written and "has changed" in deleted and path.read_text() == "the user's 2\n"
         tools.while_asking = lambda: os.utime(path, (1, 1))
