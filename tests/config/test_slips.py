@@ -105,3 +105,11 @@ def test_the_model_gets_no_skill_or_server_tool_through_a_slip(agent):
     assert "shell is hidden in its place" in warned and "no tool absent" in warned, warned
     assert "too like disable-model-invocation" in warned, warned
     assert set(request.tools) <= set(BUILTIN)
+
+
+def test_a_rule_that_misspells_a_servers_tool_is_pointed_out(agent):
+    server(agent)
+    rules = ("--deny", "notes/shel", "--deny", "notes/echo", "--ask", "notes/ec*", "--deny", "other/shel")
+    events = agent.events(together(call("search_tool", query="shell")), flags=("--trust", *rules))
+    warned = [each for each in said(events) if "has no tool" in each]
+    assert len(warned) == 1 and "deny rule for it does nothing. Did you mean shell?" in warned[0]

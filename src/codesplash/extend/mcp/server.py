@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from codesplash.base.redact import redact
+from codesplash.base.spelling import meant
 from codesplash.base.text import wellformed
 from codesplash.config.mcp import ServerTable
 from codesplash.extend.entries import Entry, Inspection
+from codesplash.extend.mcp.catalog import permits
 from codesplash.permissions.rules import Rule
 from codesplash.streams.processes import uninterrupted
 from codesplash.streams.tasks import in_thread
@@ -170,6 +172,7 @@ class Server:
             async with asyncio.timeout(entry.table.startup_timeout_ms / 1000) as deadline, link.open():
                 deadline.reschedule(None)
                 self.link = link
+                self._point_out_slips(link)
                 self._become("connected")
                 try:
                     await link.follow()
@@ -177,6 +180,15 @@ class Server:
                     if self.link is link:
                         self._become("connecting")  # until it is known why it ended
                     link.current.set()
+
+    def _point_out_slips(self, link: "Link") -> None:
+        """A rule that misspells a tool restricts nothing."""
+        tools = [name.partition("/")[2] for name in link.offers]
+        for rule in self._around.rules():
+            server, _, tool = rule.tool.partition("/")
+            named = server == self.entry.name and rule.action != "allow" and "*" not in tool
+            if named and permits(self.entry.table, tool) and (near := meant(tool, tools)):
+                self.warn(f"has no tool {tool}, so the {rule.action} rule for it does nothing. Did you mean {near}?")
 
     def _last_words(self) -> Iterable[str]:
         if self.process and (errors := self.process.errors):
