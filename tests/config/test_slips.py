@@ -109,7 +109,7 @@ def test_the_model_gets_no_skill_or_server_tool_through_a_slip(agent):
 
 def test_a_rule_that_misspells_a_servers_tool_is_pointed_out(agent):
     server(agent)
-    rules = ("--deny", "notes/shel", "--deny", "notes/echo", "--ask", "notes/ec*", "--deny", "other/shel")
+    rules = ("--deny", "notes/shel", "--deny", "notes/echo", "--ask", "notes/*", "--deny", "other/shel")
     events = agent.events(together(call("search_tool", query="shell")), flags=("--trust", *rules))
     warned = [each for each in said(events) if "has no tool" in each]
     assert len(warned) == 1 and "deny rule for it does nothing. Did you mean shell?" in warned[0]

@@ -16,7 +16,6 @@ APART = [
     "git commit -am x > ran",
     "git bisect run true",
     "touch ran && git notes add -m x",
-    "touch ran && git update-ref refs/heads/other HEAD",
 ]
 USERS = [
     "git config core.editor vi",

@@ -24,7 +24,7 @@ NEEDS_DATA = {
     *("add", "am", "branch", "checkout", "cherry-pick", "commit", "config", "fetch", "merge", "mv", "pull", "rebase"),
     *("reset", "restore", "revert", "rm", "stash", "switch", "tag", "remote add", "worktree add"),
     *("bisect start", "bisect good", "bisect bad", "bisect skip", "bisect run", "bisect reset"),
-    *("notes add", "notes append", "notes copy", "notes remove", "update-ref"),
+    *("notes add", "notes append", "notes copy", "notes remove"),
 }
 NEVER_KEPT = {
     *("remote set-url", "remote set-branches", "remote rename", "remote remove", "remote rm"),

@@ -186,7 +186,7 @@ class Server:
         tools = [name.partition("/")[2] for name in link.offers]
         for rule in self._around.rules():
             server, _, tool = rule.tool.partition("/")
-            named = server == self.entry.name and rule.action != "allow" and "*" not in tool
+            named = server == self.entry.name and rule.action != "allow"
             if named and permits(self.entry.table, tool) and (near := meant(tool, tools)):
                 self.warn(f"has no tool {tool}, so the {rule.action} rule for it does nothing. Did you mean {near}?")
 
