@@ -39,7 +39,7 @@ class Model(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(size := int(self.headers["content-length"]))
-        if b'"tools"' not in body[:20_000]:
+        if body.rfind(b'"tools":') < 0:
             compactions.append(len(gaps))
             reply = Reply("A summary of the work so far. " * 50)
         else:
