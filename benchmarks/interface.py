@@ -38,7 +38,7 @@ def message(rng):
 
 def lengthen(agent, count):
     rng = random.Random()
-    with next(agent.data.rglob("events.jsonl")).open("ab") as log:
+    with max(agent.data.rglob("events.jsonl"), key=os.path.getsize).open("ab") as log:
         for n in range(count):
             event = MessageCompleted(str(n), message(rng)) if n % 2 else UserMessage(f"prompt {n}")
             log.write(msgspec.json.encode(Record(100 + n, "", event)) + b"\n")

@@ -74,7 +74,7 @@ with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, Provider(lambda _: 
     agent.git("init")
     agent.git("add", ".")
     agent.git("commit", "-m", "Start")
-    agent.run()
+    agent.run()  # for `/resume` to list
     agent.run(*[model_calls("bash", command=f"seq {n} 1500") for n in range(int(30 * SCALE))])
     lengthen(agent, int(5000 * SCALE))
     log, terminal = Path(scratch, "log"), Tmux(agent, Path(scratch, "tmux"))
@@ -88,6 +88,7 @@ with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, Provider(lambda _: 
         turn("The first turn", "Hello.")
         turn("Highlighting 11 languages", "".join(f"```{name}\nx = f(1)\n```\n" for name in LANGUAGES))
         turn(f"A reply of {len(source) * SCALE / 1000:,.0f} KB of code", f"```python\n{source * int(SCALE)}```")
+        turn("The turn after it, which may compact", "Hello.")
         edges = "".join(f"n{n // 2} --> n{n + 1}\n" for n in range(int(12 * SCALE)))
         turn("A diagram", f"```mermaid\ngraph TD\n{edges}```")
         turn(f"The first command and checkpoint, among {files:,} files", model_calls("bash", command="touch new"), "")

@@ -48,7 +48,8 @@ class Log(Generic[T]):
     def forward(self, *kinds: type) -> Iterator[T]:
         """With `kinds`, only records that hold one of these tagged structs. Other lines are not even parsed."""
         with self._open() as file:
-            yield from self._records(file, _tags(kinds))
+            while lines := file.readlines(BLOCK_BYTES):  # a thread that reads more often starves the screen's
+                yield from self._records(lines, _tags(kinds))
 
     def backward(self, *kinds: type) -> Iterator[T]:
         tags = _tags(kinds)

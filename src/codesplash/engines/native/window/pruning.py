@@ -1,5 +1,6 @@
 """Shortens tool results and refused prompts, and finds where a conversation can be cut."""
 
+import asyncio
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -34,17 +35,18 @@ def recent(messages: Sequence[Message], room: float) -> int:
     return start
 
 
-def prune_old(messages: Sequence[Message], end: int, outputs: Outputs) -> list[Message]:
+async def prune_old(messages: Sequence[Message], end: int, outputs: Outputs) -> list[Message]:
     """The results before `end` become stubs. A skill's is instructions, and stays."""
     skills = {call.id for each in messages if isinstance(each, Reply) for call in each.calls if call.name == "skill"}
 
-    def stub(message: Message) -> Message:
+    async def stub(message: Message) -> Message:
         if not isinstance(message, ToolResult) or message.call_id in skills:
             return message
+        await asyncio.sleep(0)  # there may be a thousand, and keys must not wait for them all
         text = outputs.present(message.text, STUB_CHARS) if len(message.text) > WORTH_PRUNING_CHARS else message.text
         return replace(message, text=text + "\n[Its image is no longer shown.]" * bool(message.images), images=())
 
-    return [*map(stub, messages[:end]), *messages[end:]]
+    return [*[await stub(each) for each in messages[:end]], *messages[end:]]
 
 
 def cut_refused(messages: Sequence[Message], current: Sequence[Text | Image], room: float) -> list[Message]:

@@ -145,7 +145,7 @@ class Window(Struct):
         cut, only_prunes = self._cut(squeezed, whole), self.settings.compaction_strategy == "prune"
         summarizable = cut > 0 and not only_prunes
         # A trial in memory, as a summary would make the stubs' references pointless.
-        gain = whole - size(*prune_old(squeezed, cut, Outputs()))
+        gain = whole - size(*await prune_old(squeezed, cut, Outputs()))
         summarizes = summarizable and (manual or self._used() - gain > room * PRUNED_ENOUGH or gain < room * STEP)
         if not summarizes and gain <= (0 if manual or self._used() > room else room * STEP):
             return None
@@ -156,7 +156,7 @@ class Window(Struct):
             piece = int((room + self.gauge.fixed) * FULL * BYTES) - 1000
             summary = await summarize(messages[:cut], wishes, self.ask, piece, tokens)
             return Compaction(basis, messages[:cut], _without_last_rejection(squeezed[cut:]), summary)
-        return Compaction(basis, (), _without_last_rejection(prune_old(squeezed, cut, self.outputs)))
+        return Compaction(basis, (), _without_last_rejection(await prune_old(squeezed, cut, self.outputs)))
 
     def _cut(self, messages: Sequence[Message], whole: int) -> int:
         """Where the messages that stay as they are begin."""
