@@ -89,8 +89,6 @@ def test_no_source_of_tools_writes(agent, workspace, plugged, how):
     if how == "unlimited":  # so each of them does write
         assert len(list(workspace.root.glob("by-*"))) == 11, list(workspace.root.glob("by-*"))
     else:
-        if how == "review":  # a server is not restarted for one turn, so the user's `readOnlyTools` is believed
-            (workspace / "by-read-only-tool").unlink()
         assert (snapshot(workspace.root), agent.git("log", "--all", "--oneline")) == before
         assert b"A fact." not in b"".join(path.read_bytes() for path in agent.data.glob("memory/*/facts/*"))
 
