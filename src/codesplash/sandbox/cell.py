@@ -114,7 +114,7 @@ class Cell:
         self._veils = {repository: masks.veils.get(repository, Veil()) for repository in repositories}
         trusted = [one for one in repositories if one == self.repository or one.top / ".git" in established.values()]
         opened = self._confine_writes(found, established, trusted) if self.confinement != "read-only" else None
-        veils = {repository: self._veils.get(repository, Veil()) for repository in trusted}
+        veils = {repository: self._veils[repository] for repository in trusted}
         if self.confinement == "git" and opened is not None:
             self._open_git({one: veil for one, veil in veils.items() if self.boundary.kind(one.top) == "write"}, opened)
         elif CAN_REMAP:

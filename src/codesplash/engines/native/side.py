@@ -75,5 +75,4 @@ class SideCalls:
 
 
 def _text(messages: list[Message]) -> str:
-    parts = (part for reply in messages if isinstance(reply, Reply) for part in reply.content)
-    return "".join(part.text for part in parts if isinstance(part, Text))
+    return "".join(reply.text for reply in messages if isinstance(reply, Reply))

@@ -46,10 +46,12 @@ class Newborns:
         found = {key: entry for entry in entries if (key := _identity(entry))}
         if not self._watched:
             self._born -= {key for key, left in self._left.items() if key in found and left != _workings(found[key])}
-        return {key: entry for key, entry in found.items() if self.is_users(entry)}
+        return {key: entry for key, entry in found.items() if self._is_users(key)}
 
     def is_users(self, entry: Path) -> bool:
-        key = _identity(entry)
+        return self._is_users(_identity(entry))
+
+    def _is_users(self, key: Identity | None) -> bool:
         return key not in self._born and all(key in each for each in list(self._watched.values()))
 
     @contextmanager
